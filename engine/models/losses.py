@@ -1,10 +1,11 @@
 """Losses of N states, each of which should score its answer above other items."""
 
+import warnings
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding, log_softmax, softplus
+from torch.nn.functional import embedding, embedding_bag, log_softmax, softplus
 
 _LEAST_ROWS = 128
 
@@ -41,6 +42,8 @@ def sampled_softmax_loss(states: Tensor, items: Tensor, answer: Tensor, negative
     """The softmax over the answer and `negatives`: [K] for all states, or [N, K]. One that is the answer is skipped."""
     if negatives.dim() == 1:
         others = states @ embedding(negatives, items).T
+    elif states.is_cpu:
+        others = _DrawnScores.apply(states, items, negatives)
     elif len(items) <= negatives.shape[1] * items.shape[1]:  # scoring every item takes less memory than K vectors do
         others = (states @ items.T).gather(1, negatives)
     else:
@@ -48,6 +51,30 @@ def sampled_softmax_loss(states: Tensor, items: Tensor, answer: Tensor, negative
     own = (states * embedding(answer, items)).sum(dim=1, keepdim=True)
     scores = torch.cat([own, others.masked_fill(negatives == answer[:, None], -torch.inf)], dim=1)
     return -log_softmax(scores, dim=1)[:, 0].mean()
+
+
+class _DrawnScores(torch.autograd.Function):
+    """(states @ items.T).gather(1, drawn), as sparse products: neither [N, I] scores nor [N, K, d] vectors are made."""
+
+    @staticmethod
+    def forward(ctx: Any, states: Tensor, items: Tensor, drawn: Tensor) -> Tensor:
+        ctx.save_for_backward(states, items, drawn)
+        starts = torch.arange(0, drawn.numel() + 1, drawn.shape[1], device=drawn.device)
+        zeros, shape = states.new_zeros(drawn.numel()), (len(states), len(items))
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that CSR tensors are in beta
+            # A row's columns are unsorted and may repeat. The CPU's product takes each as it comes.
+            wanted = torch.sparse_csr_tensor(starts, drawn.flatten(), zeros, shape, check_invariants=False)
+        return torch.sparse.sampled_addmm(wanted, states, items.T).values().view(drawn.shape)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
+        states, items, drawn = (saved.detach() for saved in ctx.saved_tensors)
+        slopes, flat = gradients[0].contiguous(), drawn.flatten()
+        by_item, counts = flat.int().argsort(stable=True), flat.bincount(minlength=len(items))
+        rows, starts = by_item // drawn.shape[1], counts.cumsum(0) - counts
+        d_states = embedding_bag(drawn, items, mode="sum", per_sample_weights=slopes)
+        d_items = embedding_bag(rows, states, starts, mode="sum", per_sample_weights=slopes.flatten()[by_item])
+        return d_states, d_items, None
 
 
 def bce_loss(states: Tensor, items: Tensor, answer: Tensor, negative: Tensor) -> Tensor:
