@@ -5,44 +5,60 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding, embedding_bag, log_softmax, softplus
+from torch.nn.functional import embedding, embedding_bag, log_softmax, pad, softplus
 
 _LEAST_ROWS = 128
 
 
 def softmax_loss(states: Tensor, items: Tensor, answer: Tensor) -> Tensor:
     """cross_entropy(states @ items.T, answer), without ever holding all [N, I] scores."""
-    return _SoftmaxLoss.apply(states, items, answer)
+    return _SoftmaxLoss.apply(states, items, answer, None)
+
+
+def shared_softmax_loss(states: Tensor, items: Tensor, answer: Tensor, negatives: Tensor) -> Tensor:
+    """The softmax over the answer and [K] distinct `negatives`, which all states share. The answer counts once."""
+    column = answer.new_zeros(len(items))
+    column[negatives] = torch.arange(1, len(negatives) + 1, device=items.device)
+    own = (states * embedding(answer, items)).sum(dim=1, keepdim=True)
+    return _SoftmaxLoss.apply(states, pad(embedding(negatives, items), (0, 0, 1, 0)), column[answer], own)
 
 
 class _SoftmaxLoss(torch.autograd.Function):
-    """Takes a few rows at a time, and finds their gradients while their scores are still in the cache."""
+    """Takes a few rows at a time, and finds their gradients while their scores are still in the cache.
+
+    With `own`, [N, 1], that is the answer's score, and the first item is only a place for an answer that has no other.
+    """
 
     @staticmethod
-    def forward(ctx: Any, states: Tensor, items: Tensor, answer: Tensor) -> Tensor:
-        rows = max(_LEAST_ROWS, (2**18 if states.is_cpu else 2**26) // len(items))
+    def forward(ctx: Any, states: Tensor, items: Tensor, answer: Tensor, own: Tensor | None) -> Tensor:
+        size = max(_LEAST_ROWS, (2**18 if states.is_cpu else 2**26) // len(items))
         d_states, d_items, chances = [], torch.zeros_like(items), []
-        for h, wanted in zip(states.split(rows), answer[:, None].split(rows), strict=True):
-            p = (h @ items.T).softmax(dim=1)
+        for start in range(0, len(states), size):
+            rows = slice(start, start + size)
+            h, wanted = states[rows], answer[rows, None]
+            scores = h @ items.T
+            if own is not None:
+                scores[:, 0] = -torch.inf
+                scores.scatter_(1, wanted, own[rows])
+            p = scores.softmax(dim=1)
             chances.append(p.gather(1, wanted))
-            p.scatter_(1, wanted, chances[-1] - 1)  # ∂loss/∂scores
+            p.scatter_(1, wanted, chances[-1] - 1 if own is None else torch.zeros_like(chances[-1]))  # ∂loss/∂scores
             d_states.append(p @ items)
             d_items.addmm_(p.T, h)
-        ctx.save_for_backward(torch.cat(d_states), d_items)
-        return -torch.cat(chances).clamp_min(torch.finfo(states.dtype).tiny).log().mean()
+        chance = torch.cat(chances)
+        ctx.save_for_backward(torch.cat(d_states), d_items, None if own is None else chance - 1)
+        return -chance.clamp_min(torch.finfo(states.dtype).tiny).log().mean()
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
-        d_states, d_items = ctx.saved_tensors
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, Tensor | None]:
+        d_states, d_items, d_own = ctx.saved_tensors
         scale = gradients[0] / len(d_states)
-        return d_states * scale, d_items * scale, None
+        return d_states * scale, d_items * scale, None, None if d_own is None else d_own * scale
 
 
 def sampled_softmax_loss(states: Tensor, items: Tensor, answer: Tensor, negatives: Tensor) -> Tensor:
-    """The softmax over the answer and `negatives`: [K] for all states, or [N, K]. One that is the answer is skipped."""
-    if negatives.dim() == 1:
-        others = states @ embedding(negatives, items).T
-    elif states.is_cpu:
+    """The softmax over the answer and each state's own `negatives`, [N, K]. One that is the answer is skipped."""
+    if states.is_cpu:
         others = _DrawnScores.apply(states, items, negatives)
     elif len(items) <= negatives.shape[1] * items.shape[1]:  # scoring every item takes less memory than K vectors do
         others = (states @ items.T).gather(1, negatives)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from engine.adapter.context import Context
 from engine.errors import WorkbenchError
-from engine.models.losses import bce_loss, sampled_softmax_loss, softmax_loss
+from engine.models.losses import bce_loss, sampled_softmax_loss, shared_softmax_loss, softmax_loss
 from engine.models.recommender import History
 from engine.models.sequences import Sequential, Windows
 from engine.models.settings import NextItemLossSettings, SequenceSettings
@@ -66,10 +66,13 @@ def fit_next_item(context: Context, model: Sequential) -> int:
             states, items, answer = model.states(batch), model.item_vectors(), following[batch.event]
             if unliked is not None:
                 yield bce_loss(states, items, answer, unliked[batch.event])
-            elif config.loss == "sampled_softmax":
-                size = (config.negatives,) if config.share_negatives else (len(answer), config.negatives)
-                yield sampled_softmax_loss(states, items, answer, torch.randint(len(items), size, device=model.device))
-            else:
+            elif config.loss == "softmax":
                 yield softmax_loss(states, items, answer)
+            elif config.share_negatives:
+                drawn = torch.randperm(len(items), device=model.device)[: config.negatives]
+                yield shared_softmax_loss(states, items, answer, drawn)
+            else:
+                drawn = torch.randint(len(items), (len(answer), config.negatives), device=model.device)
+                yield sampled_softmax_loss(states, items, answer, drawn)
 
     return fit_windows(context, model, Windows.of(train, config.length, config.windows, skip_last=1), losses)

@@ -30,7 +30,7 @@ class SequenceSettings(Settings):
 class NextItemLossSettings(SequenceSettings):
     loss: Loss = Field("softmax", description=LOSS)
     negatives: int = Field(256, ge=1, description="Items drawn, uniformly, for sampled_softmax.")
-    share_negatives: bool = Field(False, description="Whether one draw serves a whole batch, which is faster.")
+    share_negatives: bool = Field(False, description="Whether one draw, without repeats, serves a whole batch.")
 
 
 class AttentionSettings(SequenceSettings):

@@ -11,7 +11,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 from engine.models.attention import attention, dropout
 from engine.models.graph import Graph
 from engine.models.least_squares import Regressions
-from engine.models.losses import bce_loss, bpr_gradients, sampled_softmax_loss, softmax_loss
+from engine.models.losses import bce_loss, bpr_gradients, sampled_softmax_loss, shared_softmax_loss, softmax_loss
 from engine.models.recommender import Recommender, Shape
 from engine.models.sequences import Sequential, Windows
 from tests.support.histories import history_of
@@ -48,16 +48,30 @@ def test_the_softmax_in_chunks():
     )
 
 
-@pytest.mark.parametrize(("items", "size"), [(9, (6,)), (9, (20, 6)), (30, (20, 6))])
-def test_the_sampled_softmax_skips_a_negative_that_is_the_answer(items, size):
-    answer, negatives = torch.randint(items, (20,)), torch.randint(items, size)
-    assert (negatives == answer[:, None]).any()
+def plain_sampled_softmax(answer, negatives):
+    assert 0 < (negatives == answer[:, None]).any(dim=1).sum() < len(answer)
 
     def plain(h, m):
-        rows = zip(h @ m.T, answer, negatives.expand(20, -1), strict=True)
+        rows = zip(h @ m.T, answer, negatives.expand(len(answer), -1), strict=True)
         return torch.stack([(s[a].exp() + s[n[n != a]].exp().sum()).log() - s[a] for s, a, n in rows]).mean()
 
+    return plain
+
+
+@pytest.mark.parametrize("items", [9, 30])
+@pytest.mark.parametrize("on_cpu", [True, False])
+def test_the_sampled_softmax_skips_a_negative_that_is_the_answer(items, on_cpu, monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "is_cpu", on_cpu)
+    answer, negatives = torch.randint(items, (20,)), torch.randint(items, (20, 6))
+    assert any(len(row.unique()) < 6 for row in negatives)
+    plain = plain_sampled_softmax(answer, negatives)
     assert_alike(lambda h, m: sampled_softmax_loss(h, m, answer, negatives), plain, (20, 4), (items, 4))
+
+
+def test_the_softmax_over_shared_negatives_in_chunks():
+    answer, negatives = torch.randint(3000, (300,)), torch.randperm(3000)[:2000]
+    plain = plain_sampled_softmax(answer, negatives)
+    assert_alike(lambda h, m: shared_softmax_loss(h, m, answer, negatives), plain, (300, 4), (3000, 4))
 
 
 def test_the_loss_with_one_negative():
