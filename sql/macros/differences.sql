@@ -13,7 +13,7 @@ END);
 
 -- `pairs` and `all_seeds` are as for `_aligned`. In the names below, x is the arm, y the other and d their difference.
 CREATE OR REPLACE MACRO _differences(pairs, all_seeds) AS TABLE
-WITH aligned_pairs AS MATERIALIZED (SELECT * FROM _aligned(pairs, all_seeds)),
+WITH aligned_pairs AS MATERIALIZED (SELECT * FROM _aligned(pairs, all_seeds) WHERE _once()),
 moments AS (SELECT * FROM kept_moments UNION ALL SELECT * FROM _new_moments(aligned_pairs)),
 by_seed AS (
     SELECT

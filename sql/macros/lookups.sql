@@ -1,5 +1,9 @@
 -- What several views look up.
 
+-- Always true. A file in DuckDB 1.4's format loses the word MATERIALIZED, and DuckDB 2.0 then works a CTE that only
+-- reads another out again for each reader. It never does that to one with a volatile filter.
+CREATE OR REPLACE MACRO _once() AS random() >= 0;
+
 -- The arms that a shared benchmark adds to every run.
 CREATE OR REPLACE MACRO _is_plain(variant, role) AS
 variant IN ('popularity', 'buy_again', 'seen_before', 'production') AND role <> 'method';

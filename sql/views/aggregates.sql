@@ -7,7 +7,7 @@ WHERE seed_free;
 CREATE OR REPLACE VIEW aggregates AS
 WITH all_arms AS MATERIALIZED (SELECT * FROM arms),
 pairs AS (SELECT * FROM _own_pairs(all_arms)),
-own AS MATERIALIZED (SELECT * FROM _aligned(pairs, false)),
+own AS MATERIALIZED (SELECT * FROM _aligned(pairs, false) WHERE _once()),
 moments AS (SELECT * FROM kept_moments UNION ALL SELECT * FROM _new_moments(own)),
 over_users AS (
     SELECT experiment_id, arm.variant, arm.metric, users, sqrt(greatest(users_xx, 0)) AS user_error

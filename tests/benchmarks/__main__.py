@@ -1,5 +1,6 @@
 """`make bench`: prints a Markdown table of every figure beside its target. `make bench ONLY="log query"` runs some."""
 
+import compileall
 import os
 import sys
 import tempfile
@@ -35,6 +36,8 @@ BENCHMARKS = {
 def main(names):
     for name in set(names) - BENCHMARKS.keys():
         sys.exit(str(unknown("benchmark", name, BENCHMARKS)))
+    for package in ("engine", "workbench"):  # as an install does, and did for the yardsticks and the peers
+        compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["WORKBENCH_CACHE_DIR"] = f"{scratch}/cache"
         bench = Bench(Path(scratch))

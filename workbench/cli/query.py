@@ -1,5 +1,7 @@
 """`workbench query`."""
 
+import atexit
+import gc
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -50,6 +52,10 @@ def query(
     workbench query "select variant, metric, mean from aggregates"
     workbench query "select view_name, comment from duckdb_views() where comment is not null"
     """
+    gc.disable()  # Rows make no cycles, and looking for some, now and at exit, takes a twentieth of a query's time.
+    click.get_current_context().call_on_close(gc.enable)
+    atexit.register(gc.freeze)
+
     from engine.warehouse.journal import journal_paths
     from engine.warehouse.query import Query
 

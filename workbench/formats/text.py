@@ -38,11 +38,15 @@ def write_table(result: Result, out: TextIO) -> None:
         out.writelines(printable(str(row[1]), keep_lines=True) for row in result.rows)
         return
     numeric = result.numeric()
-    first = [list(map(_table_cell, row)) for row in [result.names, *islice(result.rows, _MEASURED_ROWS)]]
-    widths = [max(map(_width, column)) for column in zip(*first, strict=True)]
-    first.insert(1, ["-" * width for width in widths])
+    batches = (
+        [_table_cells(column) for column in zip(*batch, strict=True)]
+        for batch in iter(lambda: list(islice(result.rows, _MEASURED_ROWS)), [])
+    )
+    names, first = _table_cells(result.names), next(batches, [[] for _ in result.names])
+    widths = [_widest([name, *column]) for name, column in zip(names, first, strict=True)]
     layout = "  ".join(f"%{'' if right else '-'}{width}s" for width, right in zip(widths, numeric, strict=True))
-    for cells in chain(first, (list(map(_table_cell, row)) for row in result.rows)):
+    rows = (zip(*columns, strict=True) for columns in chain([first], batches))
+    for cells in chain([names, ["-" * width for width in widths]], chain.from_iterable(rows)):
         line = layout % tuple(cells)
         if not line.isascii():  # padding counts characters, and a terminal counts cells
             padded = zip(cells, widths, numeric, strict=True)
@@ -128,15 +132,23 @@ def _objects(result: Result) -> Iterator[str]:
         yield line if printable(line) == line else json.dumps(json.loads(line))
 
 
+def _table_cells(column: Sequence[Any]) -> Sequence[str]:
+    """The common kinds of column go without a call for each cell: a large result has millions."""
+    kinds = set(map(type, column)) - {type(None)}
+    if kinds == {float}:
+        return ["NULL" if v is None else f"{v:.8g}" if -1e8 < v < 1e8 else rounded(v, 8) for v in column]
+    if len(kinds) <= 1 and kinds <= {str, int, bool}:
+        texts = {value: _table_cell(value) for value in set(column)}
+        return list(map(texts.__getitem__, column))
+    return list(map(_table_cell, column))
+
+
 def _table_cell(value: Any) -> str:
-    kind = type(value)  # the common kinds first, and without a further call: a large result has millions of cells
-    if kind is float:
-        return f"{value:.8g}" if -1e8 < value < 1e8 else rounded(value, 8)
-    if kind is str:
-        return value if value.isprintable() else printable(value)
-    if kind is int:
-        return str(value)
-    return "NULL" if value is None else printable(as_text(value))
+    return "NULL" if value is None else printable(as_text(value, digits=8 if type(value) is float else None))
+
+
+def _widest(texts: Sequence[str]) -> int:
+    return max(map(len if "".join(texts).isascii() else _width, texts))
 
 
 def _escaped(row: Row, escaper: Callable[[str], str]) -> list[str]:
