@@ -66,7 +66,7 @@ def fit_next_item(context: Context, model: Sequential) -> int:
             states, items, answer = model.states(batch), model.item_vectors(), following[batch.event]
             if unliked is not None:
                 yield bce_loss(states, items, answer, unliked[batch.event])
-            elif config.loss == "softmax":
+            elif config.loss == "softmax" or (config.share_negatives and config.negatives >= len(items)):
                 yield softmax_loss(states, items, answer)
             elif config.share_negatives:
                 drawn = torch.randperm(len(items), device=model.device)[: config.negatives]
