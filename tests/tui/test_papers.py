@@ -1,3 +1,5 @@
+import numpy as np
+
 from engine import track
 from tests.support.screens import opened
 from tests.support.stored import claim, storing
@@ -22,7 +24,7 @@ async def test_claims_stand_beside_local_and_historical_results(warehouse):
         assert worse.index("●") < worse.index("┊") < past.index("●") < published.index("◆")
 
         await user.press("e")
-        await user.sees("Every metric (here 1)", "lr=0.5", "experiment 2 of 3")
+        await user.sees("Every metric (d 1)", "lr=0.5", "experiment 2 of 3")
         assert "no mask" not in user.screen
 
 
@@ -74,7 +76,7 @@ async def test_it_leads_with_the_idea_the_claim_the_outcome_the_data_and_the_fai
     async with opened(warehouse) as user:
         await user.sees("It proposes")
         assert (
-            "It proposes Asks twice. It claims Errors online: -20.00% against BERT. "
+            "It proposes Asks twice. It claims Errors online: -20.00% against “BERT”. "
             "Here Nice is ▼ worse than baseline on error rate (lower is better): +19.67%"
         ) in user.prose
         assert "A fair test? Yes. The data holds judgements" in user.prose  # though the stand-in ran later
@@ -82,6 +84,25 @@ async def test_it_leads_with_the_idea_the_claim_the_outcome_the_data_and_the_fai
         await user.sees("No. Ratings stand in.")
         assert "On shop, 3 seeds. A fair test? No. Ratings stand in. A precondition failed: The teacher" in user.prose
         assert "e5f6" not in user.screen
+
+
+async def test_a_stand_in_and_a_control_are_named_as_such_and_support_no_claim(warehouse):
+    rng = np.random.default_rng(0)
+    with storing(warehouse) as store:
+        store.paper(name="Nice", own_kind="judgements", claims=[claim("gain", 20.0)])
+        for dataset in ("shop", "films", "generated-judgements"):
+            arms = {arm: list(rng.normal(level, 0.01, (3, 40))) for arm, level in (("baseline", 0.5), ("method", 0.6))}
+            store.experiment(dataset, arms, dataset=dataset, benchmark_id=dataset)
+        store.add("findings", experiment_id="films", kind="stand_in", detail="Ratings stand in.")
+
+    async with opened(warehouse, size=(160, 48)) as user:
+        await user.finds(r"(?s)against .*Nice +▲ better .* baseline .*of Nice against baseline")
+        await user.finds(r" shop +\+.*▲ better +proxy: agrees")
+        await user.finds(r" stand-in +\+.*▲ better +not a fair test")
+        await user.finds(r" control +\+.*▲ better +not a fair test")
+        await user.sees("shop, 40 test queries", "films, 40 test users")
+        await user.press("E")
+        await user.sees("No. The data is generated")
 
 
 async def test_a_smoke_result_has_one_verdict(warehouse):

@@ -1,8 +1,11 @@
+import re
+
 import numpy as np
 
 from tests.support.logs import shop_log, write_log
 from tests.support.screens import opened
 from tests.support.stored import storing
+from workbench.tui.widgets.forest import ForestRow, interval_marks, scale_of_most
 
 
 def write_shop(folder):
@@ -54,7 +57,7 @@ async def test_a_launch_with_a_baseline_file_leads_to_standings_a_slice_trials_a
         await user.finds(rf"User (?!{first},)u\d+, 2 of .*hits? and (ItemKNN|RP3β)")
 
         await user.press("escape", "l")
-        await user.sees("--benchmark top-n --baseline", "mine.csv", "--needed")
+        await user.until(lambda: re.search(r"--benchmark top-n --baseline .*mine\.csv .*--needed", user.prose))
         await user.press("f3")
         await user.finds(r"(?m)^ \w{12} · shop")
 
@@ -85,6 +88,23 @@ async def test_each_benchmark_has_its_own_table_with_cost_tuning_and_warnings(wa
         await user.finds(r"1 slow +0\.(69|70)")
         assert "Fast" not in user.screen
         assert "equally tuned" not in user.screen
+
+
+async def test_a_rival_with_too_few_seeds_is_unjudged_and_not_level(warehouse):
+    plain = {"popularity": scores(0.1, 0)}
+    with storing(warehouse) as store:
+        store.entry("fast", {"method": [scores(0.5, 2)], **plain}, deterministic=True)
+        store.entry("slow", {"method": [scores(0.2, 3)], **plain})
+    async with opened(warehouse, "standings") as user:
+        await user.sees("It has the best NDCG. There are too few seeds to judge it against slow.")
+
+
+def test_one_huge_lift_does_not_squeeze_the_other_slices():
+    rows = [ForestRow("", value, value - 5, value + 5) for value in (-12, 30, 60, 90, 26_000)]
+    scale = scale_of_most(rows)
+    marks = [interval_marks(row, scale, 37).plain for row in rows]
+    assert len({line.index("●") for line in marks[:4]}) == 4
+    assert marks[4].endswith("→")
 
 
 async def test_without_standings_it_says_how_to_get_some(warehouse):

@@ -34,7 +34,9 @@ def metric_name(row: Row) -> str:
 
 
 def arm_name(lift: Row) -> str:
-    return lift["label"] if is_description(lift["label"]) else label(lift["variant"])
+    if is_description(lift["label"]):
+        return lift["label"]
+    return lift["name"] if lift["role"] == "method" and lift["name"] else label(lift["variant"])
 
 
 def rival_name(lift: Row) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 from workbench.tui.cells import counted
 from workbench.tui.statements import Row
 
-_ORIGINS = {"ingested": "history", "local": "here"}
+_UNITS = {"judgements": ("query", "queries"), "requests": ("request", "requests")}
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class PaperResults:
         return "leaked" if row["experiment_id"] in self._leaked else row["verdict"]
 
     def name(self, experiment: Row) -> str:
-        """Where it comes from, and a number where there are several: "here", "history 2"."""
+        """What it ran on or comes from, and a number where there are several: "ml-1m", "stand-in 2", "history"."""
         return self._names[experiment["experiment_id"]]
 
     @cached_property
@@ -41,12 +41,26 @@ class PaperResults:
         """They are numbered from the oldest, so that a new one renames none."""
         by_origin: dict[str, list[str]] = {}
         for each in sorted(self.experiments, key=lambda each: each["number"]):
-            by_origin.setdefault(_ORIGINS.get(each["origin"]) or each["origin"], []).append(each["experiment_id"])
+            by_origin.setdefault(_source(each), []).append(each["experiment_id"])
         return {
             key: f"{origin} {number}" if len(keys) > 1 else origin
             for origin, keys in by_origin.items()
             for number, key in enumerate(keys, 1)
         }
+
+
+def _source(experiment: Row) -> str:
+    if experiment["origin"] != "local":
+        return "history" if experiment["origin"] == "ingested" else experiment["origin"]
+    if experiment["is_generated"]:
+        return "control"
+    return "stand-in" if experiment["is_stand_in"] else experiment["dataset"] or "here"
+
+
+def _tested(experiment: Row) -> str:
+    """Judgements are sampled by query, and requests one by one."""
+    one, many = _UNITS.get("" if experiment["is_stand_in"] else experiment["own_kind"], ("user", "users"))
+    return f"{experiment['users']:,} test {one if experiment['users'] == 1 else many}"
 
 
 def circumstances(experiment: Row) -> str:
@@ -56,7 +70,7 @@ def circumstances(experiment: Row) -> str:
         experiment["shared_benchmark"] and f"benchmark {experiment['benchmark']}",
         experiment["protocol"] not in (None, "strict") and f"{experiment['protocol']} protocol",
         experiment["budget"] not in (None, "default") and f"{experiment['budget']} budget",
-        experiment["users"] and counted(experiment["users"], "test user"),
+        experiment["users"] and _tested(experiment),
         experiment["n"] and counted(experiment["n"], "seed"),
         f"tuned by {counted(experiment['trials'], 'trial')}" if experiment["trials"] else experiment["changed"],
     ]

@@ -18,7 +18,7 @@ from workbench.tui.labels import label, metric_name, paper_name
 from workbench.tui.screens.dialogs import Picker
 from workbench.tui.screens.page import Page
 from workbench.tui.statements import Row, select
-from workbench.tui.widgets.forest import ForestRow, interval_marks, lift_figure, scale_of
+from workbench.tui.widgets.forest import ForestRow, interval_marks, lift_figure, scale_of_most
 from workbench.tui.widgets.sections import grid
 from workbench.tui.widgets.table import LiveTable, TableColumn
 
@@ -115,7 +115,7 @@ class MethodPage(Page):
         lost = [row["slice"] for row in rows if row["verdict"] == "worse"]
         loses = f"It is worse for: {', '.join(lost)}." if lost else "No slice is shown to be worse."
         self._say("slices", "over", f"{name} against {baseline}, on {metric_name(rows[0])}. {loses}")
-        scale = scale_of([_forest_row(row) for row in rows], zero=True)
+        scale = scale_of_most([_forest_row(row) for row in rows])
         columns = [
             TableColumn("slice", "slice", elastic=True),
             TableColumn("users", "users", lambda row: f"{row['users'] or 0:,}", right=True),

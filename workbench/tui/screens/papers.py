@@ -11,7 +11,7 @@ from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from workbench.tui.cells import literal, state
-from workbench.tui.labels import metric_name, paper_name
+from workbench.tui.labels import metric_name, paper_name, rival_name
 from workbench.tui.paper_results import PaperResults, circumstances
 from workbench.tui.prefill import Prefill
 from workbench.tui.screens.page import Page
@@ -27,10 +27,11 @@ _COLUMNS = (
     TableColumn("verdict", "verdict here", lambda row: state(row["verdict"] or "not run") + " (smoke)" * row["smoke"]),
     TableColumn("lift", "lift (95% interval)", sparse=True),
     TableColumn("metric", "of", sparse=True, elastic=True, widest=44),
+    TableColumn("rival", "against", sparse=True, elastic=True, widest=24, spare=2),
     TableColumn("history", "in history", lambda row: state(row["history"]), sparse=True, spare=1),
-    TableColumn("circumstances", "on", sparse=True, elastic=True, spare=3),
+    TableColumn("circumstances", "on", sparse=True, elastic=True, spare=4),
     TableColumn(
-        "summary", "it proposes", lambda row: row["summary"] or row["title"] or "", elastic=True, widest=200, spare=2
+        "summary", "it proposes", lambda row: row["summary"] or row["title"] or "", elastic=True, widest=200, spare=3
     ),
 )
 _NO_LIFT = {"verdict": None, "n": None, "users": None}
@@ -135,6 +136,7 @@ class PapersPage(Page):
             "smoke": here is not None and here["budget"] == "smoke",
             "lift": here and lift_figure(here),
             "metric": here and "↓ " * (here["higher_is_better"] is False) + metric_name(here),
+            "rival": here and rival_name(here),
             "circumstances": here and circumstances(here),
             "history": past and results.verdict(past),
         }

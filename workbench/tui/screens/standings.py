@@ -169,9 +169,13 @@ class StandingsPage(Page):
                     gap = figure(lift["lift_percent"], "percent", lift["ci95_low"], lift["ci95_high"])
                     yield Text.assemble(f"Against production: {gap}  ", state(lift["verdict"]))
         elif leader is row and len(self._table.rows) > 1:
-            level = [paper_name(other) for other in self._table.rows if other is not row and _is_open(other)]
-            unsettled = f", but the data cannot tell it from {', '.join(level)}" if level else ""
-            yield literal(f"It has the best {label(row['metric'])}{unsettled}.")
+            level, unjudged = (
+                ", ".join(paper_name(other) for other in self._table.rows if other["verdict"] == verdict)
+                for verdict in ("inconclusive", "too few seeds")
+            )
+            unsettled = f", but the data cannot tell it from {level}" if level else ""
+            waiting = f" There are too few seeds to judge it against {unjudged}." if unjudged else ""
+            yield literal(f"It has the best {label(row['metric'])}{unsettled}.{waiting}")
         if row["note"]:
             yield literal(row["note"], "yellow")
         for finding in self._findings(row):
@@ -215,10 +219,6 @@ def _as_launched(benchmark: Row) -> Prefill:
         for name, value in changed.items()
     }
     return Prefill(benchmark["papers"], options | {"benchmark": benchmark["benchmark"], "needed": "true"}, settings)
-
-
-def _is_open(row: Row) -> bool:
-    return row["verdict"] in ("inconclusive", "too few seeds")
 
 
 def _set_apart(benchmarks: Sequence[Row]) -> list[Row]:

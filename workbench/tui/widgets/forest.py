@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.padding import Padding
@@ -86,11 +87,20 @@ def scale_of(rows: Sequence[ForestRow], *, zero: bool) -> Scale:
     return Scale(min(values), max(values))
 
 
+def scale_of_most(rows: Sequence[ForestRow]) -> Scale:
+    """Leaves out a figure that is over four times the median in size, which would squeeze the rest into one cell."""
+    sizes = [abs(v) for row in rows for v in (row.value, row.low, row.high) if v and math.isfinite(v)]
+    most = 4 * median(sizes or [0])
+    return scale_of([row for row in rows if abs(row.value or 0) <= most], zero=True)
+
+
 def interval_marks(row: ForestRow, scale: Scale, span: int, *, zero: bool = True) -> Text:
-    """One row of the plot, `span` cells wide."""
+    """One row of the plot, `span` cells wide. An arrow points to what lies beyond the scale."""
 
     def place(value: float | None) -> int | None:
-        return round(scale.share(value) * (span - 1)) if value is not None and math.isfinite(value) else None
+        if value is None or not math.isfinite(value):
+            return None
+        return round(scale.share(min(max(value, scale.low), scale.high)) * (span - 1))
 
     style = "bold" if row.published else tone(row.verdict)
     marks = [(" ", "")] * span
@@ -102,6 +112,8 @@ def interval_marks(row: ForestRow, scale: Scale, span: int, *, zero: bool = True
             marks[column] = ("├" if column == low else "┤" if column == high else "─┼"[column == origin], style)
     if (middle := place(row.value)) is not None:
         marks[middle] = ("◆" if row.published else "●", style)
+    if row.value is not None and middle is not None and not scale.low <= row.value <= scale.high:
+        marks[middle] = ("→" if row.value > scale.high else "←", style)
     return Text.assemble(*marks)
 
 

@@ -77,7 +77,7 @@ class PaperDetails:
             lines.append(ForestRow("paper", claim["paper_value"], remark=claim["setting"] or "", published=True))
             for row in (measured[key] for key in beside if key in measured):
                 numbers = row["local_value"], row["ci95_low"], row["ci95_high"]
-                lines.append(ForestRow(name(row), *numbers, *self._judged(row)))
+                lines.append(ForestRow(name(row), *numbers, *self._judged(row, beside[row["experiment_id"]])))
                 if row["note"] and row["verdict"] == "invalid":
                     notes[name(row), row["note"]] = None
                 elif row["note"] and row["comparability"] == "like-for-like":
@@ -94,7 +94,7 @@ class PaperDetails:
             (lift for lift in self.results.lifts_of(claim) if all(lift[key] == claim[key] for key in same)), None
         )
 
-    def _judged(self, claim: Row) -> tuple[str | None, str]:
+    def _judged(self, claim: Row, experiment: Row) -> tuple[str | None, str]:
         """A lift keeps its one verdict, and a remark says how it bears on the claim. A level has only the claim's."""
         proxy = claim["comparability"] == "proxy"
         if (lift := self._lift_beside(claim)) is None:
@@ -102,7 +102,8 @@ class PaperDetails:
             return None if undecided else self.results.verdict(claim), claim["comparability"]
         if (verdict := self.results.verdict(lift)) in ("leaked", "invalid"):
             return verdict, ""
-        if claim["fair_test"] is False and claim["verdict"] not in _BEARING:
+        made_up = experiment["is_generated"] or experiment["is_stand_in"]
+        if made_up or (claim["fair_test"] is False and claim["verdict"] not in _BEARING):
             return verdict, "not a fair test"
         return verdict, _BEARING.get(claim["verdict"], "proxy" if proxy else "leaves it open")
 

@@ -13,7 +13,13 @@ from workbench.tui.statements import Row
 from workbench.tui.widgets.forest import figure, lift_figure
 from workbench.tui.widgets.sections import grid
 
-_AGAINST = {"better": "than", "worse": "than", "higher": "than", "lower": "than"}
+_AGAINST = {
+    "better": "than",
+    "worse": "than",
+    "higher": "than",
+    "lower": "than",
+    "too few seeds": "for a verdict against",
+}
 _NOT_RUN = "Nothing yet. r runs it on the bundled data, and l on yours."
 
 
@@ -49,7 +55,7 @@ def _claim(results: PaperResults) -> Iterator[Text]:
         return
     first, others = results.claims[0], len({row["claim"] for row in results.claims}) - 1
     sentence = f"{(first['description'] or first['claim']).rstrip('.')}: {stated(first)}"
-    against = f" against {rival}" if (rival := first["claimed_against"]) and rival not in sentence else ""
+    against = f" against “{rival}”" if (rival := first["claimed_against"]) and rival not in sentence else ""
     yield Text.assemble(literal(f"{sentence}{against}."), (f" {others} more below." if others else "", "dim"))
 
 
@@ -91,6 +97,8 @@ def _fairness(paper: Row, experiment: Row, findings: Sequence[Row]) -> Text:
     details = {row["kind"]: row["detail"] for row in reversed(findings)}
     reasons = [row["detail"] for row in findings if row["invalidates"] and experiment["verdict"] == "invalid"][:1]
     reasons += [details[kind] for kind in ("known_leak", "smoke_budget", "stand_in") if kind in details]
+    if experiment["is_generated"]:
+        reasons.append("The data is generated: it is a control of the pipeline, and says nothing of the paper's claim.")
     if "precondition_failed" in details:
         reasons.append(f"A precondition failed: {details['precondition_failed']}")
     if experiment["origin"] == "local" and experiment["protocol"] == "historical":
