@@ -2,7 +2,7 @@
 
 A table stands between one of these lines and `<!-- end -->`:
 
-    <!-- settings KEY -->                           the paper's own settings
+    <!-- settings KEY [CLASS] -->                   the paper's own settings, or those that it shares through a class
     <!-- results KEY DATASET [SETTING=VALUE]… -->   each arm of the latest experiment that was run with just these
     <!-- claims KEY DATASET [SETTING=VALUE]… -->    the paper's claims beside that experiment
     <!-- verdicts KEY RIVAL,… 'DATASET [SETTING=VALUE]…'… -->   the method against some arms, an experiment a row
@@ -33,6 +33,7 @@ ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(
     r"(<!-- (settings|results|claims|verdicts|standings|query)\s(.*?) ?-->\n).*?(<!-- end -->)", re.DOTALL
 )
+DOCUMENTED_APART = ("PolicySettings", "LanguageModelSettings")
 LATEST = """
     SELECT r.experiment_id, r.request -> 'changed' AS changed
     FROM stored_runs AS r JOIN experiments AS e USING (experiment_id)
@@ -42,14 +43,16 @@ LATEST = """
 """
 
 
-def settings(key: str) -> str:
+def settings(key: str, shared_class: str | None = None) -> str:
     paper = find_paper(key)
-    shared = paper.benchmark_settings().model_fields
+    bases = {base.__name__: getattr(base, "model_fields", {}).keys() for base in paper.config_class().__mro__}
+    elsewhere = set(paper.benchmark_settings().model_fields if paper.benchmark else ())
+    elsewhere.update(*(bases.get(name, ()) for name in DOCUMENTED_APART))
     usual, full = (paper.configure(budget=budget).model_dump(mode="json") for budget in ("default", "full"))
-    full = {name: value for name, value in full.items() if value != usual[name]}
+    full = {name: value for name, value in full.items() if value != usual[name] and not shared_class}
     lines = []
     for name, field in paper.config_class().model_json_schema()["properties"].items():
-        if name not in shared:
+        if name in bases[shared_class] if shared_class else name not in elsewhere:
             choices = ", ".join(f"`{choice}`" for choice in field.get("enum", ()))
             meaning = field.get("description", "") + (f" One of {choices}." if choices else "")
             default = "" if usual[name] is None else value_text(usual[name])
