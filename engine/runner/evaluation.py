@@ -51,9 +51,10 @@ class Evaluation:
         users = np.unique(self._splits.test.user)
         self._recorder.users(self._dataset.user_ids[users].tolist())
         left_out = getattr(self._splits.hidden, "users_without_history", None)
-        self._recorder.trace(
-            "benchmark", test_users=len(users), items=self._dataset.n_items, users_without_history=left_out
-        )
+        sizes = {"test_users": len(users), "items": self._dataset.n_items, "users_without_history": left_out}
+        if self.job.paper.benchmark and self._dataset.timed and self._splits.ordered_in_time:
+            sizes |= {"test_start": int(self._splits.test.time.min()), "test_end": int(self._splits.test.time.max())}
+        self._recorder.trace("benchmark", **sizes)
         validated = {key for key, arm in arms.items() if _leads(arm)}  # what a sweep is judged by
         if production:
             arms = {key: replace(arm, role="control") if arm.role == "baseline" else arm for key, arm in arms.items()}
@@ -75,8 +76,8 @@ class Evaluation:
             primary[variant] = scores[self.job.experiment["primary_metric"]].value
         if shown and isinstance(task, RankingTask):
             self._record_details(task, arms, shown)
-        if production:
-            for finding in production.findings(shown[PRODUCTION], self._splits.hidden, primary):
+        if production and isinstance(task, RankingTask):
+            for finding in production.findings(shown[PRODUCTION], self._splits.hidden, primary, task.options.repeats):
                 self._recorder.finding(finding)
 
     def _score(self, predictor: Any, split: str) -> dict[str, Score]:

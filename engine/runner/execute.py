@@ -66,7 +66,8 @@ def train_and_score(
     run = job.paper.load_run()
     with recorder.stage("data"):
         task, data = (task, splits) if splits else _built(task, dataset, job)
-    for finding in (*data.findings, *job.findings, *_stand_in(job, dataset)):
+    warnings = (Finding("data_warning", text) for text in dataset.report.warnings)
+    for finding in (*data.findings, *job.findings, *_stand_in(job, dataset), *warnings):
         recorder.finding(finding)
     evaluation = Evaluation(job, dataset, task, data, recorder, lambda split: context.rng(f"score/{split}"))
     history: list[dict[str, float]] = []

@@ -76,7 +76,7 @@ class Production:
         places = self.places[history.user].toarray()
         return np.where(places > 0, places, np.float32(-np.inf))
 
-    def findings(self, lists: "Lists", log: "Log", primary: Mapping[str, float]) -> Iterator[Finding]:
+    def findings(self, lists: "Lists", log: "Log", primary: Mapping[str, float], repeats: bool) -> Iterator[Finding]:
         """`primary` is each arm's figure on the primary metric."""
         users, ranking = np.unique(lists.user), lists.ranking
         listed = np.diff(self.places.indptr)
@@ -88,6 +88,14 @@ class Production:
                 "production_short_lists",
                 f"{short:,} test users' production lists have fewer than {ranking.items.shape[1]} items that may be "
                 "shown. Unknown items are left out, and so are those that the user already has, unless repeats=true.",
+            )
+        if not repeats and short > len(users) / 2 and (share := self._share_owned(lists, log)) > 0.5:
+            yield Finding(
+                "production_repeats",
+                f"{share:.0%} of the items in production's lists are ones that the user already has, and this "
+                "benchmark neither shows nor scores those. If choosing an item again counts, use --set repeats=true.",
+                invalidates=True,
+                variant=PRODUCTION,
             )
         if self.unknown_users or self.unknown_items:
             detail = (
@@ -109,3 +117,10 @@ class Production:
                 f"The production lists may have seen the test period: {', and '.join(signs)}. "
                 "Make them from the training and validation files of `engine split` alone.",
             )
+
+    def _share_owned(self, lists: "Lists", log: "Log") -> float:
+        """Of the test users' listed items, those that they had before their first test event."""
+        users, first = np.unique(lists.user, return_index=True)
+        owned = log.events.take(users, lists.history_length[first]).counts(targets_only=True)
+        listed = self.places[users]
+        return listed.multiply(owned).count_nonzero() / listed.count_nonzero()

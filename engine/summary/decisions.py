@@ -18,7 +18,7 @@ _SENTENCES = {
     "leaky_production": "Cannot tell whether {name} beats production. {detail}",
     "worse": "{name} is not worth it: it is worse, at {gain}.",
     "too_small": "{name} is not worth it: at {gain}, a gain of {min_gain} is ruled out.",
-    "inconclusive": "Cannot tell whether {name} is worth it: it scores {gain}. {remedy}",
+    "inconclusive": "Cannot tell whether {name} is worth it: it scores {gain}{chance}. {remedy}",
     "control_matches": "{name} is not worth it, though it scores {gain}: {detail}",
     "incomplete_production": "Test {name} online, once production's lists are complete: it scores {gain}, "
     "but gaps in those lists flatter it. {detail}",
@@ -89,8 +89,18 @@ def recommendation_text(row: Row) -> str:
         own_kind=f"data with {row['own_kind']}" if row["own_kind"] else "the kind that the paper is about",
         slices=", ".join(slices[:_MOST_SLICES]) + more,
         remedy=_remedy(row),
+        chance=", which among so many methods and settings may be chance" if _lost_to_correction(row) else "",
     )
     return sentence.strip()
+
+
+def reason_text(row: Row) -> str:
+    return "not clear, for the number of tries" if _lost_to_correction(row) else REASONS[row["rule"]]
+
+
+def _lost_to_correction(row: Row) -> bool:
+    """The interval is not corrected, so it can leave out zero where the verdict is inconclusive."""
+    return row["rule"] == "inconclusive" and (row["delta_low"] or 0) * (row["delta_high"] or 0) > 0
 
 
 def gain_text(row: Row) -> str:
@@ -106,8 +116,9 @@ def _remedy(row: Row) -> str:
         return f"About {row['seeds_needed']} new seeds would settle it."
     if row["users_needed"] and row["users_needed"] > row["users"]:
         needed = float(f"{row['users_needed']:.2g}")
-        seeds = ", and more seeds," if row["n"] > 1 else ""
-        return f"About {needed:,.0f} test users in place of {row['users']:,}{seeds} would settle it."
+        times = float(f"{needed / row['users']:.2g}")
+        seeds = " and more seeds," if row["n"] > 1 else ""
+        return f"About {needed:,.0f} test users, from a log with {times:,g} times the users,{seeds} would settle it."
     if row["higher_is_better"] is None:
         return "The metric has no known direction: state one when you log it."
     return f"{row['detail'] or ''} More test users, each with a score of their own, would settle it.".lstrip()

@@ -43,7 +43,10 @@ class Standings:
                 by_day.setdefault(row["finished_at"][:10], []).append(paper)
         if by_day:
             dated = "; ".join(f"{', '.join(papers)} ({day})" for day, papers in sorted(by_day.items()))
-            yield Paragraph(f"From earlier commands, with the code of that day: {dated}.")
+            yield Paragraph(
+                f"From earlier commands, with the code of that day: {dated}. "
+                "A method that has run with several settings stands here with its best on validation."
+            )
         for metric in dict.fromkeys(row["metric"] for row in shown):
             yield _table([row for row in shown if row["metric"] == metric])
 

@@ -4,7 +4,9 @@ WITH sizes AS (
         e.benchmark_id,
         max(try_cast(v.fields ->> 'test_users' AS BIGINT)) AS test_users,
         max(try_cast(v.fields ->> 'items' AS BIGINT)) AS items,
-        max(try_cast(v.fields ->> 'users_without_history' AS BIGINT)) AS users_without_history
+        max(try_cast(v.fields ->> 'users_without_history' AS BIGINT)) AS users_without_history,
+        min(try_cast(v.fields ->> 'test_start' AS BIGINT)) AS test_start,
+        max(try_cast(v.fields ->> 'test_end' AS BIGINT)) AS test_end
     FROM stored_events AS v
     JOIN stored_runs USING (run_id)
     JOIN experiments AS e USING (experiment_id)
@@ -23,7 +25,8 @@ described AS (
 )
 SELECT
     benchmark_id, benchmark, dataset, settings, test_users, items, users_without_history, protocol, dataset_fingerprint,
-    shared_benchmark, papers, latest_at
+    shared_benchmark, papers, latest_at,
+    try(epoch_ms(1000 * test_start)::DATE) AS test_start, try(epoch_ms(1000 * test_end)::DATE) AS test_end
 FROM described
 LEFT JOIN sizes USING (benchmark_id);
 
@@ -34,3 +37,5 @@ COMMENT ON COLUMN benchmarks.items IS 'How many items the catalogue has.';
 COMMENT ON COLUMN benchmarks.users_without_history IS 'How many users of the test period had no earlier event, and were left out.';
 COMMENT ON COLUMN benchmarks.papers IS 'The papers that have an experiment on it.';
 COMMENT ON COLUMN benchmarks.latest_at IS 'When its newest experiment was made.';
+COMMENT ON COLUMN benchmarks.test_start IS 'On a shared benchmark that splits by time, the day of the first scored test event, in UTC.';
+COMMENT ON COLUMN benchmarks.test_end IS 'The day of the last.';

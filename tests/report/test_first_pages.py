@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from tests.support.commands import command
+from tests.support.logs import shop_log, write_log
 from tests.support.stored import storing
 from workbench.cli.main import main
 
@@ -80,3 +82,32 @@ def test_the_smallest_gain_and_a_narrower_report_change_the_recommendation(repor
     assert re.search(r"swept is not worth it: .* a gain of 15% is ruled out", text)
     assert "films" not in text
     assert "percentage" in report("--min-gain", "0.02", code=2)
+
+
+def test_it_says_what_was_scored_and_which_lists_production_is(warehouse, tmp_path):
+    header, *lines = write_log(shop_log(), log := tmp_path / "shop.csv").read_text().splitlines()
+    signed = [f"{line},{-1 if number % 50 == 0 else 1}" for number, line in enumerate(lines)]
+    log.write_text("\n".join([f"{header},quantity", *signed]))
+    lists = "".join(f"u{user},p{item},{item}\n" for user in range(120) for item in range(96))
+    (mine := tmp_path / "my lists.csv").write_text("user,item,rank\n" + lists)
+    for options in ([], ["--columns", "drop=returns"]):
+        command("engine", "run", "itemknn", "--dataset", log, "--baseline", mine, *options, "--warehouse", warehouse)
+
+    text = command("workbench", "report", "--format", "markdown", "--warehouse", warehouse).stdout
+    dropped, kept = text.split("\n## ")[1:3]
+    assert dropped.startswith("top-n on shop, drop=returns\n")
+    assert kept.startswith("top-n on shop, as read by default\n")
+    assert re.search(r"The test runs from 2021-05-\d\d to 2021-07-\d\d\. Only items that are new to a user count", kept)
+    assert "Production is my lists.csv" in kept
+    assert ("look like returns" in kept, "look like returns" in dropped) == (True, False)
+
+
+def test_a_gain_that_the_correction_takes_away_says_so(warehouse):
+    noise = np.random.default_rng(1).normal(0, 0.1, 200)
+    scores = SERVED + noise - noise.mean() + 2.2 * noise.std() / 200**0.5
+    with storing(warehouse) as store:
+        for number in range(8):
+            store.entry(f"swept-{number}", {"method": [scores], "production": SERVED}, deterministic=True)
+    text = command("workbench", "report", "--format", "markdown", "--warehouse", warehouse).stdout
+    assert re.search(r"Cannot tell .* interval \+0\.\d+ to .*may be chance", text)
+    assert "not clear, for the number of tries" in text

@@ -17,9 +17,9 @@ DATA = random_dataset()
 TEST = preflight.splits_of(preflight.plain_variation("top-n"), DATA).test
 
 
-def run_against(path, **columns):
+def run_against(path, settings=None, **columns):
     pl.DataFrame(columns).write_csv(path)
-    variation = Variation.of(find_paper("itemknn"), {}, "strict", "default")
+    variation = Variation.of(find_paper("itemknn"), settings or {}, "strict", "default")
     [job] = variation.jobs(DATA, [1], production=Production.read(path, DATA))
     train_and_score(job, DATA, Recorder(records := Records()), torch.device("cpu"))
     return records, {finding["kind"]: finding["detail"] for finding in records.findings()}
@@ -44,6 +44,16 @@ def test_missing_users_score_zero_and_unknown_ids_are_counted(tmp_path):
     assert findings.keys() == {"production_missing_users", "production_unknown_ids"}
     assert findings["production_missing_users"].startswith("40 of 60 test users")
     assert "1 of the users and 1 of the items" in findings["production_unknown_ids"]
+
+
+def test_lists_of_what_users_already_have_are_no_baseline_unless_repeats_count(tmp_path):
+    train = preflight.splits_of(preflight.plain_variation("top-n"), DATA).train
+    owned = {"user": train.user, "item": train.labels["item"], "score": train.key}
+    records, _ = run_against(tmp_path / "l.csv", **owned)
+    [found] = [finding for finding in records.findings() if finding["kind"] == "production_repeats"]
+    assert (found["invalidates"], found["variant"]) == (True, "production")
+    assert found["detail"].startswith("100% of the items")
+    assert "production_repeats" not in run_against(tmp_path / "l.csv", {"repeats": True}, **owned)[1]
 
 
 def test_a_file_in_other_ids_or_without_an_order_is_refused(tmp_path):

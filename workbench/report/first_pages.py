@@ -1,10 +1,13 @@
 """The pages for the person who decides: one for each shared benchmark, and one for the papers on their own tasks."""
 
+import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from pathlib import PurePath
 
 from engine.adapter.benchmarks import BENCHMARKS
 from engine.summary.blocks import Block, Heading, Items, Line, Note, PageHeading, Paragraph, Recommendation, Table
-from engine.summary.decisions import REASONS, gain_text, recommendation_text
+from engine.summary.decisions import gain_text, reason_text, recommendation_text
 from engine.summary.evidence import Evidence
 from engine.summary.figures import Row, interval_text, label, lift_text, number, seconds_text
 from engine.summary.standings import Standings
@@ -22,6 +25,11 @@ _MEANINGS = {
     "tail items": "outside the most popular fifth",
     "new items": "first met in the test",
 }
+_BUNDLED = "the bundled film ratings"
+_READING = (
+    "A line is one method's own 95% interval, and the rival's score is uncertain too. "
+    "Only the table below says whether a gain is real."
+)
 # A reader must know of these whichever rule applied.
 _OF_PRODUCTION = ("production_too_good", "production_missing_users", "production_short_lists")
 # The settings that change what is asked, with the values that go without saying.
@@ -37,12 +45,14 @@ def first_pages(
     plots: bool,
 ) -> Iterator[Block | Plot]:
     by_id = {evidence.id: evidence for evidence in experiments}
+    picks = {row["benchmark_id"]: by_id[row["experiment_id"]] for row in reversed(decisions)}
     pages: list[tuple[str, Iterator[Block | Plot]]] = []
     for each in standings:
         own = [row for row in decisions if row["benchmark_id"] == each.benchmark["benchmark_id"]]
         entries = [row for row in each.rows if row["metric"] == own[0]["metric"]]
         body = _benchmark_page(each.benchmark, entries, own, by_id, papers, plots=plots)
-        pages.append((headed(_told_apart(each, standings), each.caveats(entries)), body))
+        bundled = [_BUNDLED] if each.benchmark["dataset"] == "ml-small" else []
+        pages.append((headed(_told_apart(each, standings, picks), [*bundled, *each.caveats(entries)]), body))
     if alone := [row for row in decisions if not row["shared_benchmark"]]:
         pages.append(("Papers on their own tasks", _own_tasks_page(alone, by_id, papers)))
     for place, (title, body) in enumerate(pages):
@@ -56,14 +66,23 @@ def first_pages(
         )
 
 
-def _told_apart(one: Standings, every: Sequence[Standings]) -> str:
-    """Its name, with the settings in which it differs from others of that name, or else with its id."""
-    others = [each.benchmark["settings"] for each in every if each.name == one.name and each is not one]
+def _told_apart(one: Standings, every: Sequence[Standings], picks: Mapping[str, Evidence]) -> str:
+    """Its name, with the settings and columns in which it differs from others of that name, or else with its id."""
+
+    def set_up(each: Standings) -> set[str]:
+        columns = _option(picks[each.benchmark["benchmark_id"]], "--columns").split(",")
+        return {*(f"{key}={value_text(value)}" for key, value in each.benchmark["settings"].items()), *columns} - {""}
+
+    own, others = set_up(one), [set_up(each) for each in every if each.name == one.name and each is not one]
     if not others:
         return one.name
-    own = one.benchmark["settings"]
-    varied = [f"{key}={value_text(value)}" for key, value in own.items() if any(o.get(key) != value for o in others)]
-    return f"{one.name}, {one.benchmark['benchmark_id'] if own in others else ' '.join(varied)}"
+    varied = " ".join(sorted(own - set.intersection(*others))) or "as read by default"
+    return f"{one.name}, {one.benchmark['benchmark_id'] if own in others else varied}"
+
+
+def _option(evidence: Evidence, flag: str) -> str:
+    """Its value in the command that made the experiment, or ""."""
+    return dict(pairwise(shlex.split(evidence.runs[0]["command"] or ""))).get(flag, "")
 
 
 def _benchmark_page(
@@ -91,6 +110,7 @@ def _benchmark_page(
     title = f"Standings on {_metric_text(pick)}"
     if plots:
         yield standings_chart(title, entries, name, pick["baseline"])
+        yield Note(_READING)
     else:
         lines = [Line([name(row["paper"]), number(row["mean"]), place_text(row, name)]) for row in entries]
         yield Table(title, ["method", metric, "place"], "lrl", lines)
@@ -105,6 +125,10 @@ def _data_text(benchmark: Row) -> str:
     sentences = [f"{benchmark['dataset']}{', with ' if sizes else ''}{' and '.join(sizes)}."]
     if known := BENCHMARKS.get(benchmark["benchmark"]):
         sentences.append(known.summary)
+    if benchmark["test_start"]:
+        sentences.append(f"The test runs from {benchmark['test_start']} to {benchmark['test_end']}.")
+    if benchmark["settings"].get("repeats") is False:
+        sentences.append("Only items that are new to a user count.")
     unusual = [
         f"{key}={value_text(value)}"
         for key, usual in _USUAL.items()
@@ -143,11 +167,17 @@ def _provisos(
     if pick["baseline"] != "production":
         yield "To compare with the model that you serve, give its lists to engine run --baseline."
     elif scorer := experiments.get(pick["baseline_experiment_id"], experiments[pick["experiment_id"]]):
+        if path := _option(scorer, "--baseline"):
+            yield (
+                f"Production is {PurePath(path).name}, the latest lists given. "
+                "They are taken on trust: lists that have seen the test period look better than they are."
+            )
         yield from (
             row["detail"]
             for row in scorer.findings
             if row["kind"] in _OF_PRODUCTION and row["detail"] != pick["detail"]
         )
+    yield from (row["detail"] for row in experiments[pick["experiment_id"]].found("data_warning"))
     if not entries[0]["equal_tuning"]:
         yield "The methods were not tuned alike, which favours those that had more tries."
     if standing[pick["paper"]]["outdated"]:
@@ -158,7 +188,7 @@ def _costs(decisions: Sequence[Row], gain: str) -> Table:
     lines = [
         Line(
             [row["name"], *_figures(row), seconds_text(row["seconds"]), _tuning_text(row), row["recommendation"]],
-            REASONS[row["rule"]],
+            reason_text(row),
         )
         for row in decisions
     ]

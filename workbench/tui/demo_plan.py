@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 DATASET = "ml-small"
 # Of the benchmarks that test all 671 of its users, this has the most test events. top-n would test only 23 users.
 BENCHMARK = "top-n-random"
-OWN_DATA = "engine run all --benchmark top-n --dataset YOUR_FILE.csv"
+OWN_DATA = "engine run ease itemknn ials --benchmark top-n --dataset YOUR_FILE.csv"
 EASE_ITEMS = 3000  # the time to invert EASE's matrix grows with the cube of its items, of which there are 9,066
 
 

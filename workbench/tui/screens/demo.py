@@ -12,7 +12,7 @@ from textual.widgets import Static
 
 from workbench.tui.cells import literal, state
 from workbench.tui.demo_plan import EASE_ITEMS, OWN_DATA, DemoPlan
-from workbench.tui.labels import label, metric_name, paper_name
+from workbench.tui.labels import label, paper_name, rival_name
 from workbench.tui.screens.page import Page
 from workbench.tui.statements import Row, select
 from workbench.tui.tail import Tail
@@ -37,7 +37,8 @@ _PAPERS = (
     TableColumn("verdict", "verdict", lambda row: _outcome(row)),
     TableColumn("lift", "lift (95% interval)", sparse=True),
     TableColumn("measure", "of", sparse=True, elastic=True, widest=50),
-    TableColumn("summary", "it proposes", elastic=True, widest=200, spare=1),
+    TableColumn("rival", "against", sparse=True, elastic=True, widest=24, spare=1),
+    TableColumn("summary", "it proposes", elastic=True, widest=200, spare=2),
 )
 
 
@@ -120,7 +121,7 @@ class DemoPage(Page):
         self._standings.styles.height = max(2, len(data.standings) + 1)
         if ended:
             self._standings.empty = "No method has finished. 3 shows why."
-        self._step("#methods", "1. Which standard method recommends best?", methods, self._protocol())
+        self._step("#methods", "1. Which method recommends films best?", methods, self._protocol())
 
         lifts = {lift["experiment_id"]: lift for lift in data.headlines}
         self._papers.show([_judged(step, lifts.get(step["experiment_id"]), ended) for step in papers])
@@ -128,7 +129,7 @@ class DemoPage(Page):
         self._papers.display = begun or self.size.height > 30
         caveat = "Ratings only stand in for these papers' own data. 1 explains each result."
         about = caveat if begun else f"Next: {', '.join(map(paper_name, papers))}." * bool(papers)
-        self._step("#papers", "2. Do five recent papers beat their baselines?", papers, about)
+        self._step("#papers", "2. Do five papers hold up on stand-in data?", papers, about)
         cramped = begun and not ended and self.size.height < 28  # the loss needs the room
         self.query_one("#papers").styles.height = 1 if cramped else "auto"
         self.query_one("#question").display = not cramped
@@ -194,8 +195,11 @@ def _judged(step: Row, lift: Row | None, ended: bool) -> Row:
     """A paper has no verdict until its last seed has ended."""
     if lift is None or step["active"]:
         waiting = "queued" if step["active"] or not ended else step["status"] or "not run"
-        return step | {"verdict": "running" if step["running"] else waiting, "lift": None, "measure": None}
-    return step | {"verdict": lift["verdict"], "lift": lift_figure(lift), "measure": metric_name(lift)}
+        return (
+            step | dict.fromkeys(("lift", "measure", "rival")) | {"verdict": "running" if step["running"] else waiting}
+        )
+    measure = f"less is better: {label(lift['metric'])}" if lift["higher_is_better"] is False else label(lift["metric"])
+    return step | {"verdict": lift["verdict"], "lift": lift_figure(lift), "measure": measure, "rival": rival_name(lift)}
 
 
 def _outcome(step: Row) -> Text:
