@@ -133,6 +133,7 @@ async def test_rows_and_the_cursor_keep_their_places_as_runs_finish(warehouse):
 
 async def test_the_paper_that_it_opens_on_is_in_sight(warehouse):
     with storing(warehouse) as store:
-        store.experiment("e", {"baseline": [0.50, 0.51, 0.52], "method": [0.6, 0.611, 0.62]}, paper="sasrec")
+        for paper in ("sort-gen", "coral", "melo", "taosr1", "bpr", "ease", "ials", "sasrec"):
+            store.experiment(paper, {"baseline": [0.50, 0.51, 0.52], "method": [0.6, 0.611, 0.62]}, paper=paper)
     async with opened(warehouse, size=(80, 24)) as user:
         await user.finds(r"│SASRec +▲ better")

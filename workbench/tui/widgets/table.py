@@ -172,7 +172,6 @@ class LiveTable(ScrollView, can_focus=True):
 
     def on_resize(self) -> None:
         self._fit()
-        self.call_after_refresh(self._show_cursor)
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
@@ -226,14 +225,12 @@ class LiveTable(ScrollView, can_focus=True):
         self._fit([*rows[:_MEASURED_ROWS], *rows[max(_MEASURED_ROWS, len(rows) - _MEASURED_ROWS) :]])
         self._place(cursor, before, by_user=False)
 
-    def _show_cursor(self) -> None:
-        self.scroll_to_region(Region(self.scroll_offset.x, self.cursor, 1, 2), animate=False, immediate=True)
-
     def _place(self, cursor: int, before: Any, *, by_user: bool) -> None:
         cursor = max(0, min(cursor, len(self.rows) - 1))
         moved, self.cursor = cursor != self.cursor, cursor
         if moved or by_user:  # a refresh must not undo scrolling with the wheel
-            self._show_cursor()
+            region = Region(self.scroll_offset.x, cursor, 1, 2)
+            self.scroll_to_region(region, animate=False, immediate=True, force=True)  # new rows have no scrollbar yet
         if by_user or self._key(self.row) != self._key(before):
             self.post_message(self.Moved(self, self.row, by_user))
         self.refresh()
