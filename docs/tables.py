@@ -6,7 +6,7 @@ A table stands between one of these lines and `<!-- end -->`:
     <!-- results KEY DATASET [SETTING=VALUE]… -->   each arm of the latest experiment that was run with just these
     <!-- claims KEY DATASET [SETTING=VALUE]… -->    the paper's claims beside that experiment
     <!-- verdicts KEY RIVAL,… 'DATASET [SETTING=VALUE]…'… -->   the method against some arms, an experiment a row
-    <!-- standings BENCHMARK DATASET [SETTING=VALUE]… -->
+    <!-- standings BENCHMARK DATASET [SETTING=VALUE]… -->     with `trials=N`, only if every method had so many
     <!-- query SELECT … -->
 
 DATASET is its name, or that of its folder. Results may take `metric=NAME` in place of the primary one.
@@ -134,7 +134,8 @@ def verdicts(connection: DuckDBPyConnection, key: str, rivals: str, *experiments
 
 
 def standings(connection: DuckDBPyConnection, benchmark: str, dataset: str, *assignments: str) -> str | None:
-    wanted = dict(assignment.split("=", 1) for assignment in assignments).items()
+    given = dict(assignment.split("=", 1) for assignment in assignments)
+    trials, wanted = given.pop("trials", None), given.items()
     query = "SELECT * FROM benchmarks WHERE benchmark = ? AND dataset = ? ORDER BY latest_at DESC"
     for found in rows(connection, query, benchmark, dataset):
         if wanted <= {name: value_text(value) for name, value in json.loads(found["settings"]).items()}.items():
@@ -143,6 +144,8 @@ def standings(connection: DuckDBPyConnection, benchmark: str, dataset: str, *ass
         return None
     query = "SELECT * FROM standings WHERE benchmark_id = ? AND is_primary ORDER BY rank NULLS LAST, paper"
     entries = rows(connection, query, found["benchmark_id"])
+    if trials and any((row["trials"] or 0) != int(trials) for row in entries if row["role"] == "method"):
+        return None
     lines = [
         [
             f"`{row['paper']}`",
