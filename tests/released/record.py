@@ -26,7 +26,10 @@ PUBLIC_MODULES = (
     "engine.tasks.ranking",
     "engine.tasks.timeline",
     "engine.training.loop",
+    "engine.training.epochs",
+    "engine.models.recommender",
     "engine.conformance",
+    "workbench",
 )
 
 
