@@ -42,7 +42,8 @@ def write_table(result: Result, out: TextIO) -> None:
         [_table_cells(column) for column in zip(*batch, strict=True)]
         for batch in iter(lambda: list(islice(result.rows, _MEASURED_ROWS)), [])
     )
-    names, first = _table_cells(result.names), next(batches, [[] for _ in result.names])
+    names = _table_cells(result.names)
+    first: list[Sequence[str]] = next(batches, [[] for _ in names])
     widths = [_widest([name, *column]) for name, column in zip(names, first, strict=True)]
     layout = "  ".join(f"%{'' if right else '-'}{width}s" for width, right in zip(widths, numeric, strict=True))
     rows = (zip(*columns, strict=True) for columns in chain([first], batches))
