@@ -137,7 +137,8 @@ def test_logged_scripts_are_judged_by_their_direction_and_ingested_files_are_not
 def test_an_inconclusive_row_says_what_would_settle_it(rows):
     # A gain of 0.015 with a deviation of 0.3 needs (2.8 × 0.3 / 0.015)² users.
     assert rows["inconclusive"]["users_needed"] == pytest.approx(3136, rel=0.05)
-    said = re.search(r"([\d,]+) test users, from a log with ([\d.]+) times", recommendation_text(rows["inconclusive"]))
+    remedy = r"([\d,]+) test users, from a log with ([\d.]+) times the users, would settle it"
+    said = re.search(remedy, recommendation_text(rows["inconclusive"]))
     assert float(said[2]) == pytest.approx(int(said[1].replace(",", "")) / 400, rel=0.05)
     # A gain of one standard deviation needs 10 pairs, by the usual tables.
     assert "About 10 new seeds" in recommendation_text(rows["noisy"])
