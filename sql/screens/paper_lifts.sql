@@ -12,4 +12,4 @@ SELECT
 FROM comparisons
 LEFT JOIN (SELECT paper, name, primary_metric AS declared FROM papers) USING (paper)
 WHERE origin <> 'trial'
-ORDER BY NOT is_headline, NOT is_primary, metric, role, variant
+ORDER BY NOT is_headline, NOT is_primary, metric, role, variant, baseline
