@@ -71,6 +71,18 @@ def test_a_table_is_aligned_and_shows_escape_codes_literally(query):
     assert len({cell_len(line) for line in text.splitlines()}) == 1
 
 
+def test_a_long_table_writes_its_later_rows_as_it_does_its_first(query):
+    odd = "[null, 'nan', '-inf', '1e-9', '0.5']::double[], ['中文', chr(27), 'é', 'a b', '%s']"
+    sql = f"""
+        select (n - 2) / 7 as plain, n * 1e9 / 7 as large, numbers[n + 1] as odd, words[n + 1] as word, n > 2 as flag
+        from (select range as place, range % 5 as n from range(4500)), (values ({odd})) t(numbers, words)
+        order by place
+    """
+    lines = query(sql).stdout.splitlines()[2:]
+    assert lines[1].split() == ["-0.14285714", "142857143", "nan", "\\x1b", "false"]
+    assert lines == lines[:5] * 900
+
+
 def test_the_format_follows_the_files_ending(query, tmp_path):
     query("select paper, seed from runs", "-o", tmp_path / "out.parquet")
     assert pl.read_parquet(tmp_path / "out.parquet").rows() == [(AWKWARD, 0)]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from engine.errors import UsageError, unknown
 from engine.output import output_file
-from workbench.formats import text
+from workbench.formats import table, text
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from engine.warehouse.query import Query
 
 _WRITERS = {
-    "table": text.write_table,
+    "table": table.write_table,
     "csv": text.write_csv,
     "tsv": text.write_tsv,
     "json": text.write_json,

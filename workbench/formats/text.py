@@ -9,10 +9,10 @@ from typing import Any, TextIO
 
 from engine.text import as_markdown, printable
 from workbench.formats import escape
-from workbench.formats.values import as_json, as_text, is_number, rounded
+from workbench.formats.values import as_json, as_text, is_number
 
 Row = Sequence[Any]
-_MEASURED_ROWS = 2000  # the rows that set a table's widths and alignment
+MEASURED_ROWS = 2000  # the rows that set a table's widths and alignment
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Result:
     raw: bool = False  # leave text that a spreadsheet would run as it is
 
     def first_rows(self) -> list[Row]:
-        first = list(islice(self.rows, _MEASURED_ROWS))
+        first = list(islice(self.rows, MEASURED_ROWS))
         self.rows = chain(first, self.rows)
         return first
 
@@ -31,30 +31,6 @@ class Result:
         first = self.first_rows()
         given = ((row[index] for row in first if row[index] is not None) for index in range(len(self.names)))
         return [is_number(next(values, None)) for values in given]
-
-
-def write_table(result: Result, out: TextIO) -> None:
-    if result.names == ["explain_key", "explain_value"]:  # a drawing, whose lines matter
-        out.writelines(printable(str(row[1]), keep_lines=True) for row in result.rows)
-        return
-    numeric = result.numeric()
-    batches = (
-        [_table_cells(column) for column in zip(*batch, strict=True)]
-        for batch in iter(lambda: list(islice(result.rows, _MEASURED_ROWS)), [])
-    )
-    names = _table_cells(result.names)
-    first: list[Sequence[str]] = next(batches, [[] for _ in names])
-    widths = [_widest([name, *column]) for name, column in zip(names, first, strict=True)]
-    layout = "  ".join(f"%{'' if right else '-'}{width}s" for width, right in zip(widths, numeric, strict=True))
-    rows = (zip(*columns, strict=True) for columns in chain([first], batches))
-    for cells in chain([names, ["-" * width for width in widths]], chain.from_iterable(rows)):
-        line = layout % tuple(cells)
-        if not line.isascii():  # padding counts characters, and a terminal counts cells
-            padded = zip(cells, widths, numeric, strict=True)
-            line = "  ".join(
-                (cell.rjust if right else cell.ljust)(width + len(cell) - _width(cell)) for cell, width, right in padded
-            )
-        out.write(line.rstrip() + "\n")
 
 
 def write_csv(result: Result, out: TextIO, delimiter: str = ",") -> None:
@@ -133,32 +109,5 @@ def _objects(result: Result) -> Iterator[str]:
         yield line if printable(line) == line else json.dumps(json.loads(line))
 
 
-def _table_cells(column: Sequence[Any]) -> Sequence[str]:
-    """The common kinds of column go without a call for each cell: a large result has millions."""
-    kinds = set(map(type, column)) - {type(None)}
-    if kinds == {float}:
-        return ["NULL" if v is None else f"{v:.8g}" if -1e8 < v < 1e8 else rounded(v, 8) for v in column]
-    if len(kinds) <= 1 and kinds <= {str, int, bool}:
-        texts = {value: _table_cell(value) for value in set(column)}
-        return list(map(texts.__getitem__, column))
-    return list(map(_table_cell, column))
-
-
-def _table_cell(value: Any) -> str:
-    return "NULL" if value is None else printable(as_text(value, digits=8 if type(value) is float else None))
-
-
-def _widest(texts: Sequence[str]) -> int:
-    return max(map(len if "".join(texts).isascii() else _width, texts))
-
-
 def _escaped(row: Row, escaper: Callable[[str], str]) -> list[str]:
     return [escaper(as_text(value, digits=6)) for value in row]
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
