@@ -90,8 +90,8 @@ WITH missing AS (
         pair_id, paired, arm.metric, arm.slice, len(x_runs) AS x_n, len(y_runs) AS y_n, x_runs || y_runs AS runs,
         arm.variant AS x_variant, other.variant AS y_variant
     FROM query_table(aligned)
-    ANTI JOIN kept_moments USING (pair_id)
-    WHERE pair_id IS NOT NULL
+    -- As an ANTI JOIN, DuckDB would copy every pair's lists into a hash table.
+    WHERE pair_id IS NOT NULL AND pair_id NOT IN (SELECT pair_id FROM kept_moments)
 ),
 wanted AS MATERIALIZED (
     SELECT *, CASE WHEN place <= x_n THEN x_variant ELSE y_variant END AS variant

@@ -94,21 +94,25 @@ END;
 -- Holm's correction, the verdict, and the effect that could have been detected. `tested` names a table from `_tested`
 -- with a further column `family`: rows that share it are corrected together, and one with NULL is not corrected.
 CREATE OR REPLACE MACRO _holm(tested) AS TABLE
-WITH ranked AS (
-    SELECT *, count(p_value) OVER (stepwise ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) AS remaining
-    FROM query_table(tested)
+WITH members AS MATERIALIZED (SELECT * FROM query_table(tested) WHERE _once()),
+-- Sorting two columns and joining them back is quicker than sorting the whole rows.
+ranked AS (
+    SELECT family, p_value, count(p_value) OVER (PARTITION BY family ORDER BY p_value DESC NULLS FIRST) AS remaining
+    FROM members
+    WHERE family IS NOT NULL
+),
+steps AS (
+    SELECT DISTINCT
+        family, p_value, max(remaining) OVER stepwise AS tests, max(p_value * remaining) OVER stepwise AS stepped
+    FROM ranked
     WINDOW stepwise AS (PARTITION BY family ORDER BY p_value NULLS LAST)
 ),
 corrected AS (
     SELECT
-        * EXCLUDE (remaining),
-        CASE WHEN family IS NULL THEN 1 ELSE max(remaining) OVER stepwise END AS tests,
-        CASE
-            WHEN family IS NULL OR p_value IS NULL THEN p_value
-            ELSE least(1, max(p_value * remaining) OVER stepwise)
-        END AS p_holm
-    FROM ranked
-    WINDOW stepwise AS (PARTITION BY family ORDER BY p_value NULLS LAST)
+        m.*, coalesce(s.tests, 1) AS tests,
+        CASE WHEN m.p_value IS NOT NULL THEN least(1, coalesce(s.stepped, m.p_value)) END AS p_holm
+    FROM members AS m
+    LEFT JOIN steps AS s ON s.family = m.family AND s.p_value IS NOT DISTINCT FROM m.p_value
 ),
 powered AS (
     SELECT

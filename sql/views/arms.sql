@@ -4,6 +4,7 @@ WITH figures AS (
     FROM stored_results AS x
     JOIN counted_runs AS c USING (run_id)
     WHERE x.split = 'test'
+    ORDER BY c.experiment_id, c.seed  -- only for speed: an arm's lists are built faster from rows that lie together
 ),
 -- A row without a seed is a file's mean over seeds, or its only run. It stands in where there are no per-seed rows.
 grouped AS (
@@ -32,6 +33,7 @@ SELECT
         AND (n = 1 OR std <= _seed_rounding(mean)),
         false
     ) AS seed_free,
+    coalesce(role = 'method' AND metric = e.primary_metric, false) AS is_main,
     NULL::VARCHAR AS slice
 FROM grouped AS g
 JOIN experiments AS e USING (experiment_id)
@@ -49,4 +51,5 @@ COMMENT ON COLUMN arms.seeds IS 'The seeds, in no set order, with NULL for a fig
 COMMENT ON COLUMN arms.figures IS 'The figure of each of those seeds.';
 COMMENT ON COLUMN arms.runs IS 'The run of each of those seeds.';
 COMMENT ON COLUMN arms.seed_free IS 'Whether the seed changes nothing in it, so that one run stands for all.';
+COMMENT ON COLUMN arms.is_main IS 'Whether it is the method on the experiment''s primary metric.';
 COMMENT ON COLUMN arms.slice IS 'NULL, for all users. The view slices makes rows of this shape for each slice.';

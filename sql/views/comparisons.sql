@@ -1,50 +1,6 @@
-CREATE OR REPLACE MACRO _comparison_pairs() AS TABLE
-WITH claimed AS (
-    SELECT paper, list((local.metric, coalesce(local.variant, ''), local.baseline)) AS pairs
-    FROM _stated_claims()
-    WHERE local.baseline IS NOT NULL
-    GROUP BY paper
-),
-all_arms AS MATERIALIZED (SELECT * FROM arms),
--- A script can give the role to different arms in different seeds.
-baselines AS (
-    SELECT experiment_id, metric, min(variant) AS variant FROM all_arms WHERE role = 'baseline' GROUP BY experiment_id, metric
-),
-declared AS (
-    SELECT
-        experiment_id, e.primary_metric, p.headline_variants, c.pairs, list((b.metric, b.variant)) AS baselines
-    FROM experiments AS e
-    LEFT JOIN baselines AS b USING (experiment_id)
-    LEFT JOIN papers AS p USING (paper)
-    LEFT JOIN claimed AS c USING (paper)
-    GROUP BY ALL
-),
-rivals AS (
-    SELECT d.* EXCLUDE (baselines), b.metric, b.variant, b AS other
-    FROM all_arms AS b
-    JOIN declared AS d USING (experiment_id)
-    WHERE b.role IS DISTINCT FROM 'baseline' OR list_contains(d.baselines, (b.metric, b.variant))
-),
-candidates AS (
-    SELECT
-        m.experiment_id, m AS arm, b.other,
-        b.other.role IS NOT DISTINCT FROM 'baseline' AS against_baseline,
-        m.role = 'method' AND m.metric = b.primary_metric AS is_main,
-        m.role = 'method' AND list_contains(b.headline_variants, b.variant) AS is_headline,
-        list_contains(b.pairs, (m.metric, m.variant, b.variant))
-            OR m.role = 'method' AND list_contains(b.pairs, (m.metric, '', b.variant)) AS is_claimed
-    FROM all_arms AS m
-    JOIN rivals AS b ON b.experiment_id = m.experiment_id AND b.metric = m.metric AND b.variant <> m.variant
-)
-SELECT
-    experiment_id, against_baseline, arm, other, true AS same_users,
-    coalesce(is_main AND (against_baseline OR is_headline), false) AS is_primary
-FROM candidates
-WHERE against_baseline OR is_main OR is_headline OR is_claimed;
-
-CREATE OR REPLACE VIEW comparisons AS
-WITH pairs AS (SELECT * FROM _comparison_pairs()),
-reported AS (
+-- The verdicts on `pairs`, and the lifts that a source states without figures.
+CREATE OR REPLACE MACRO _comparisons(pairs) AS TABLE
+WITH reported AS (
     SELECT
         experiment_id, variant, baseline, metric, n::BIGINT AS n, lift_percent,
         CASE WHEN variant = 'method' THEN variant END AS role,
@@ -70,7 +26,12 @@ SELECT
     experiment_id, e.paper, e.origin, c.* EXCLUDE (experiment_id, seed_error, top_share, top_gross_share),
     e.dataset, e.protocol, e.budget, seed_error, top_share, top_gross_share
 FROM (SELECT * FROM _verdicts(pairs) UNION ALL BY NAME SELECT * FROM reported) AS c
-JOIN experiments AS e USING (experiment_id);
+JOIN experiments AS e USING (experiment_id)
+ORDER BY e.paper, experiment_id, is_primary DESC, variant, baseline, metric;
+
+CREATE OR REPLACE VIEW comparisons AS
+WITH pairs AS (SELECT * FROM _comparison_pairs())
+SELECT * FROM _comparisons(pairs);
 
 COMMENT ON VIEW comparisons IS 'The rows of lifts, and beside them the method against other arms, and the pairs that claims name.';
 COMMENT ON COLUMN comparisons.against_baseline IS 'Whether the other arm is the experiment''s baseline, as in lifts.';

@@ -1,9 +1,9 @@
 CREATE OR REPLACE VIEW lifts AS
-SELECT * EXCLUDE (against_baseline, baseline_role, seed_error, top_share, top_gross_share)
-FROM comparisons
-WHERE against_baseline;
+WITH all_arms AS MATERIALIZED (SELECT * FROM arms),
+pairs AS (SELECT * FROM _baseline_pairs(all_arms))
+SELECT * EXCLUDE (against_baseline, baseline_role, seed_error, top_share, top_gross_share) FROM _comparisons(pairs);
 
-COMMENT ON VIEW lifts IS 'Each arm against its experiment''s baseline, on each metric: the lift, its interval and the verdict.';
+COMMENT ON VIEW lifts IS 'Each arm against its experiment''s baseline, on each metric: the lift, its interval and the verdict. An experiment''s rows come together, its primary one first.';
 COMMENT ON COLUMN lifts.baseline IS 'The experiment''s baseline arm.';
 COMMENT ON COLUMN lifts.n IS 'How many seeds the comparison rests on.';
 COMMENT ON COLUMN lifts.delta IS 'mean minus baseline_mean, in the metric''s unit.';

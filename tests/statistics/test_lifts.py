@@ -144,6 +144,24 @@ def test_holm_spares_the_primary_comparison_alone(store):
     assert store.select("SELECT p_holm FROM lifts WHERE variant = 'a'") == [{"p_holm": found["a"]["p_holm"]}]
 
 
+def test_holm_treats_tied_p_values_alike_and_does_not_count_a_missing_one(store):
+    store.experiment("e", {"baseline": OLD, "twin": NEW, "other_twin": NEW, "once": [0.6], "just_once": [0.7]})
+    found = store.keyed("lifts", "variant")
+    assert found["twin"]["p_holm"] == found["other_twin"]["p_holm"] == pytest.approx(2 * found["twin"]["p_value"])
+    assert found["once"]["p_holm"] is found["just_once"]["p_holm"] is None
+
+
+def test_lifts_are_the_comparisons_against_the_baseline_with_each_primary_row_first(store):
+    store.paper(headline_variants=["tuned"])
+    for name in "cab":
+        store.experiment(name, {"baseline": OLD, "tuned": [0.70, 0.735, 0.67], "method": NEW, "bare": NEW})
+    lifts = store.select("FROM lifts")
+    assert [(row["experiment_id"], row["variant"]) for row in lifts] == [
+        (name, variant) for name in "abc" for variant in ("method", "bare", "tuned")
+    ]
+    assert lifts == store.select(f"SELECT {', '.join(lifts[0])} FROM comparisons WHERE against_baseline")
+
+
 def test_invalid_comes_first_and_reaches_only_its_arm(store):
     store.experiment("e", {"baseline": OLD[:2], "method": NEW[:2], "other": NEW[:2], "nan": [0.6, None]})
     store.add("findings", experiment_id="e", run_id="e/0", variant="method", detail="A leak.", invalidates=True)
