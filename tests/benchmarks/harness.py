@@ -52,6 +52,13 @@ def ratio(work, seconds, yardstick, limit):
     return Figure(work, f"{seconds / unit:.1f} × {name} ({seconds:.2f} s)", f"≤ {limit} ×", seconds / unit <= limit)
 
 
+def beside_duckdb(*words):
+    """A command's median seconds, and its yardstick. They take turns, so that a slow spell slows both."""
+    turns = [(timed(*words)[0], timed(sys.executable, "-c", "import duckdb")[0]) for _ in range(22)]
+    seconds, unit = map(statistics.median, zip(*turns[1:], strict=True))
+    return seconds, ("`import duckdb`", unit)
+
+
 class Bench:
     """What the benchmarks of one run share."""
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from engine.warehouse.moments import keep_moments
-from tests.benchmarks.harness import Figure, median_seconds, ratio
+from tests.benchmarks.harness import Figure, beside_duckdb, ratio
 from tests.support.commands import BIN
 from tests.support.stored import storing
 
@@ -42,8 +42,8 @@ def fill(warehouse, methods, seeds, users):
 def standings(bench):
     warehouse = bench.new_warehouse()
     keeping = fill(warehouse, methods=20, seeds=5, users=50_000)
-    seconds = median_seconds(7, BIN / "workbench", "query", "select * from standings", "--warehouse", warehouse)
-    yield ratio("`workbench query` of `standings`: 20 methods, 5 seeds, 50,000 users", seconds, bench.duckdb, 6)
-    seconds = median_seconds(7, BIN / "workbench", "standings", "--warehouse", warehouse)
-    yield ratio("… `workbench standings`", seconds, bench.duckdb, 6)
+    times = beside_duckdb(BIN / "workbench", "query", "select * from standings", "--warehouse", warehouse)
+    yield ratio("`workbench query` of `standings`: 20 methods, 5 seeds, 50,000 users", *times, 6)
+    times = beside_duckdb(BIN / "workbench", "standings", "--warehouse", warehouse)
+    yield ratio("… `workbench standings`", *times, 6)
     yield Figure("… keeping the moments of those 100 runs, once, when they are folded", f"{keeping:.1f} s")

@@ -15,7 +15,7 @@ from engine.warehouse.fold import fold
 from engine.warehouse.ids import identify_experiment, new_run_id
 from engine.warehouse.journal import Journal, header, journal_path
 from engine.warehouse.recorder import Recorder
-from tests.benchmarks.harness import Figure, Skipped, median_seconds, ratio, timed
+from tests.benchmarks.harness import Figure, Skipped, beside_duckdb, median_seconds, ratio, timed
 from tests.support.commands import BIN
 
 PEERS = Path(sys.prefix) / "peers" / "bin"
@@ -85,14 +85,14 @@ def log(bench):
 
 
 def query(bench):
-    def seconds(view, warehouse):
-        return median_seconds(7, BIN / "workbench", "query", f"select * from {view}", "--warehouse", warehouse)
+    def measured_on(view, warehouse):
+        return beside_duckdb(BIN / "workbench", "query", f"select * from {view}", "--warehouse", warehouse)
 
     warehouse = bench.filled(1000, 1000)
-    ours = seconds("aggregates", warehouse)
-    yield ratio("`workbench query` of `aggregates`, 1,000 runs", ours, bench.duckdb, 2.5)
+    ours, yardstick = measured_on("aggregates", warehouse)
+    yield ratio("`workbench query` of `aggregates`, 1,000 runs", ours, yardstick, 2.5)
     for view, limit in (("aggregates", 6), ("lifts", 4)):
-        yield ratio(f"… of `{view}`, 10,000 runs", seconds(view, bench.filled(10_000, 100)), bench.duckdb, limit)
+        yield ratio(f"… of `{view}`, 10,000 runs", *measured_on(view, bench.filled(10_000, 100)), limit)
     size = megabytes(warehouse.parent)
     yield Figure("Disk for 1,000 runs of 1,000 steps", f"{size:.1f} MB", "≤ 50 MB", size <= 50)
 
