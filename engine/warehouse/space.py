@@ -70,7 +70,7 @@ def _tables(connection: DuckDBPyConnection) -> list[tuple[str, int]]:
     tables = connection.execute(
         "SELECT table_name, estimated_size FROM duckdb_tables() WHERE database_name = current_database() "
         "AND schema_name = 'main' AND (starts_with(table_name, 'stored_') OR table_name IN ('folded_journals', "
-        "'warehouse_info', 'kept_moments'))"
+        "'warehouse_info', 'kept_moments', 'builtin_metrics'))"
     )
     return [(identifier(name), rows) for name, rows in tables.fetchall()]
 

@@ -15,7 +15,7 @@ CREATE OR REPLACE MACRO _seed_rounding(figure) AS 2e-6 * abs(figure);
 -- every seed. Without per-user scores, only 0 and 1 are taken for that.
 CREATE OR REPLACE MACRO _constant_scores() AS TABLE
 WITH tied AS MATERIALIZED (
-    SELECT c.experiment_id, x.metric, min(x.value) AS figure, list(DISTINCT run_id) AS runs
+    SELECT c.experiment_id, x.metric, min(x.value) AS figure, max(run_id) AS last_run
     FROM stored_results AS x
     JOIN counted_runs AS c USING (run_id)
     JOIN stored_experiments AS e ON e.experiment_id = c.experiment_id AND e.primary_metric = x.metric
@@ -30,9 +30,10 @@ SELECT
         || 'The test labels are probably all the same, or there is nothing in them to find.', figure, t.metric
     ) AS detail
 FROM stored_results AS x
-JOIN (SELECT * EXCLUDE (runs), unnest(runs) AS run_id FROM tied) AS t ON t.run_id = x.run_id AND t.metric = x.metric
+JOIN counted_runs AS c USING (run_id)
+JOIN tied AS t USING (experiment_id, metric)
 WHERE x.split = 'test' AND x.role IN ('baseline', 'method')
-    AND x.run_id <= (SELECT coalesce(max(list_aggregate(runs, 'max')), '') FROM tied)  -- as in _new_moments
+    AND x.run_id <= (SELECT coalesce(max(last_run), '') FROM tied)  -- as in _new_moments
 GROUP BY experiment_id, t.metric, figure
 HAVING bool_and(coalesce(
     list_aggregate(user_scores, 'max') - list_aggregate(user_scores, 'min') <= _seed_rounding(figure), figure IN (0, 1)
