@@ -52,10 +52,15 @@ def ratio(work, seconds, yardstick, limit):
     return Figure(work, f"{seconds / unit:.1f} × {name} ({seconds:.2f} s)", f"≤ {limit} ×", seconds / unit <= limit)
 
 
+def in_turns(times, *commands, **options):
+    """Each command's median seconds. They take turns, so that a slow spell of the machine slows them all."""
+    turns = [[timed(*words, **options)[0] for words in commands] for _ in range(times + 1)]
+    return [statistics.median(seconds) for seconds in zip(*turns[1:], strict=True)]
+
+
 def beside_duckdb(*words):
-    """A command's median seconds, and its yardstick. They take turns, so that a slow spell slows both."""
-    turns = [(timed(*words)[0], timed(sys.executable, "-c", "import duckdb")[0]) for _ in range(22)]
-    seconds, unit = map(statistics.median, zip(*turns[1:], strict=True))
+    """A command's seconds and its yardstick, as `ratio` takes them."""
+    seconds, unit = in_turns(21, words, (sys.executable, "-c", "import duckdb"))
     return seconds, ("`import duckdb`", unit)
 
 

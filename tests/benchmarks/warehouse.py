@@ -15,7 +15,7 @@ from engine.warehouse.fold import fold
 from engine.warehouse.ids import identify_experiment, new_run_id
 from engine.warehouse.journal import Journal, header, journal_path
 from engine.warehouse.recorder import Recorder
-from tests.benchmarks.harness import Figure, Skipped, beside_duckdb, median_seconds, ratio, timed
+from tests.benchmarks.harness import Figure, Skipped, beside_duckdb, in_turns, ratio, timed
 from tests.support.commands import BIN
 
 PEERS = Path(sys.prefix) / "peers" / "bin"
@@ -85,21 +85,21 @@ def log(bench):
 
 
 def query(bench):
-    def measured_on(view, warehouse):
-        return beside_duckdb(BIN / "workbench", "query", f"select * from {view}", "--warehouse", warehouse)
+    def command(view, warehouse):
+        return BIN / "workbench", "query", f"select * from {view}", "--warehouse", warehouse
 
     warehouse = bench.filled(1000, 1000)
-    ours, yardstick = measured_on("aggregates", warehouse)
-    yield ratio("`workbench query` of `aggregates`, 1,000 runs", ours, yardstick, 2.5)
+    aggregates = command("aggregates", warehouse)
+    yield ratio("`workbench query` of `aggregates`, 1,000 runs", *beside_duckdb(*aggregates), 2.5)
     for view, limit in (("aggregates", 6), ("lifts", 4)):
-        yield ratio(f"… of `{view}`, 10,000 runs", *measured_on(view, bench.filled(10_000, 100)), limit)
+        yield ratio(f"… of `{view}`, 10,000 runs", *beside_duckdb(*command(view, bench.filled(10_000, 100))), limit)
     size = megabytes(warehouse.parent)
     yield Figure("Disk for 1,000 runs of 1,000 steps", f"{size:.1f} MB", "≤ 50 MB", size <= 50)
 
     folder, version, _ = peer(bench, "Trackio", 1000, 1000)
     sql = "select run_name, avg(json_extract(cast(metrics as text), '$.loss')) from metrics group by run_name"
     words = (PEERS / "trackio", "query", "project", "--project", "bench", "--sql", sql)
-    theirs = median_seconds(3, *words, env=peer_environment(folder))
+    ours, theirs = in_turns(5, aggregates, words, env=peer_environment(folder))
     measured = f"{theirs / ours:.1f} × faster ({theirs:.2f} s, {megabytes(folder):.0f} MB)"
     yield Figure(f"`aggregates` beside Trackio {version}'s CLI", measured, "≥ 3 ×", theirs / ours >= 3)
 
