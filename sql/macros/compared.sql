@@ -19,12 +19,9 @@ WHERE e.experiment_id IN (earlier, later);
 CREATE OR REPLACE MACRO _compared(earlier, later) AS TABLE
 WITH both_arms AS MATERIALIZED (SELECT * FROM arms WHERE experiment_id IN (earlier, later)),
 pairs AS (
-    SELECT
-        b.experiment_id, b AS arm, a AS other, true AS same_users, true AS against_baseline,
-        coalesce(b.role = 'method' AND b.metric = e.primary_metric, false) AS is_primary
+    SELECT b.experiment_id, b AS arm, a AS other, true AS same_users, true AS against_baseline, b.is_main AS is_primary
     FROM both_arms AS a
     JOIN both_arms AS b ON a.metric = b.metric
-    JOIN experiments AS e ON e.experiment_id = b.experiment_id
     WHERE a.experiment_id = earlier AND b.experiment_id = later AND CASE
         WHEN a.role IN ('baseline', 'method') AND b.role IN ('baseline', 'method') THEN a.role = b.role
         ELSE a.variant = b.variant

@@ -36,6 +36,7 @@ def test_it_names_what_differs_and_pairs_the_users(compare):
     [row] = found["results"]
     assert (row["verdict"], row["interval_method"]) == ("better", "seeds and users")
     assert row["delta"] == pytest.approx(0.1, abs=0.01)
+    assert row["is_primary"] is True
 
 
 def test_other_data_gets_its_means_and_no_verdict(compare):
