@@ -43,8 +43,7 @@ def timed(*words, **options):
 
 
 def median_seconds(times, *words, **options):
-    """After one run that warms the caches."""
-    return statistics.median([timed(*words, **options)[0] for _ in range(times + 1)][1:])
+    return in_turns(times, words, **options)[0]
 
 
 def ratio(work, seconds, yardstick, limit):
@@ -53,7 +52,7 @@ def ratio(work, seconds, yardstick, limit):
 
 
 def in_turns(times, *commands, **options):
-    """Each command's median seconds. They take turns, so that a slow spell of the machine slows them all."""
+    """Each command's median seconds, after a turn that warms the caches. In turns, a slow spell slows them all."""
     turns = [[timed(*words, **options)[0] for words in commands] for _ in range(times + 1)]
     return [statistics.median(seconds) for seconds in zip(*turns[1:], strict=True)]
 
